@@ -1,45 +1,43 @@
 """A matrix product for compiled loops that multiply by the same small matrix thousands of times.
 
 BLAS rearranges both factors on every call, which at these sizes is a quarter of the work. Here the caller does it once.
-numba's cache overlooks edits to this file, so delete the callers' `__pycache__` after one.
 """
 
+from itertools import product
 from typing import Any
 
 import numpy as np
 from llvmlite import binding, ir
-from numba import njit, types
+from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
-PANEL = 16  # columns
-_ROWS = 8 if binding.get_host_cpu_features().get("avx512f") else 4  # a tile's sums must fit in the registers
+from lib.jit import intrinsic, njit
+from lib.simd import LANES, aligned, broadcast, whole_vectors
 
-# Callers allocate every array, so compiled code can drop reference counting.
-FAST: Any = {"fastmath": {"contract"}, "error_model": "numpy", "_nrt": False, "nogil": True}
-
-
-def whole_panels(columns: int) -> int:
-    return columns + -columns % PANEL
+# A tile's sums must fit in the registers, and be many enough that the CPU multiplies more often than it loads.
+_ROWS, _PANELS = (8, 2) if binding.get_host_cpu_features().get("avx512f") else (4, 1)
 
 
 def panels(matrix: np.ndarray) -> np.ndarray:
-    """A view (panel, row, PANEL) of a matrix whose rows are contiguous and hold whole panels."""
-    return matrix.reshape(len(matrix), -1, PANEL).swapaxes(0, 1)
+    """A view (panel, row, LANES) of a matrix whose rows are contiguous and hold whole vectors."""
+    return matrix.reshape(len(matrix), -1, LANES).swapaxes(0, 1)
 
 
 def packed(matrix: np.ndarray) -> np.ndarray:
     """`panels` of any matrix, padded with zeros, and with each panel in one piece of memory."""
-    padded = np.zeros((len(matrix), whole_panels(matrix.shape[1])), matrix.dtype)
-    padded[:, : matrix.shape[1]] = matrix
-    return panels(padded).copy()
+    if matrix.shape[1] % LANES:
+        matrix = np.pad(matrix, [(0, 0), (0, whole_vectors(matrix.shape[1]) - matrix.shape[1])])
+    copy = aligned(*panels(matrix).shape, dtype=matrix.dtype, allocate=np.empty)
+    copy[:] = panels(matrix)
+    return copy
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def _tile(_: Any, a: Any, b: Any, out: Any, row: Any, panel: Any, add: Any) -> Any:
+def _tiling(count: int) -> Any:
+    """Compiled code that fills `_ROWS` rows of `count` panels of the product."""
+
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         arrays = [context.make_array(signature.args[i])(context, builder, values[i]) for i in range(3)]
-        index, vector = values[3].type, ir.VectorType(context.get_data_type(a.dtype), PANEL)
+        index, vector = values[3].type, ir.VectorType(context.get_data_type(signature.args[0].dtype), LANES)
 
         def at(which: int, *place: Any) -> Any:
             return cgutils.get_item_pointer(context, builder, signature.args[which], arrays[which], place)
@@ -51,25 +49,33 @@ def _tile(_: Any, a: Any, b: Any, out: Any, row: Any, panel: Any, add: Any) -> A
         last = builder.sub(height, index(1))
         rows = [builder.add(values[3], index(i)) for i in range(_ROWS)]
         rows = [builder.select(builder.icmp_signed("<", row, last), row, last) for row in rows]  # repeat, not overrun
-        targets = [whole(at(2, row, builder.mul(values[4], index(PANEL)))) for row in rows]
-        starts = [builder.select(values[5], builder.load(to, align=4, typ=vector), vector(None)) for to in targets]
-        sums = [cgutils.alloca_once_value(builder, start) for start in starts]
+        columns = [builder.add(values[4], index(i)) for i in range(count)]
+        targets = [whole(at(2, row, builder.mul(panel, index(LANES)))) for row, panel in product(rows, columns)]
+        sums = [cgutils.alloca_once_value(builder, vector(None)) for _ in targets]
+        with builder.if_then(values[5]):
+            for target, total in zip(targets, sums, strict=True):
+                builder.store(builder.load(target, align=4, typ=vector), total)
         with cgutils.for_range(builder, depth) as loop:
-            line = builder.load(whole(at(1, values[4], loop.index, index(0))), align=4, typ=vector)
-            for row, total in zip(rows, sums, strict=True):
-                one = builder.insert_element(vector(None), builder.load(at(0, row, loop.index)), ir.IntType(32)(0))
-                spread = builder.shuffle_vector(one, one, ir.VectorType(ir.IntType(32), PANEL)(None))
-                term = builder.fmul(spread, line, flags=["contract"])
+            lines = [builder.load(whole(at(1, panel, loop.index, index(0))), align=4, typ=vector) for panel in columns]
+            spreads = [broadcast(builder, builder.load(at(0, row, loop.index))) for row in rows]
+            for factors, total in zip(product(spreads, lines), sums, strict=True):
+                term = builder.fmul(*factors, flags=["contract"])
                 builder.store(builder.fadd(builder.load(total), term, flags=["contract"]), total)
         for target, total in zip(targets, sums, strict=True):
             builder.store(builder.load(total), target, align=4)
 
-    return types.void(a, b, out, types.intp, types.intp, types.boolean), emit
+    return intrinsic(lambda _, a, b, out, row, panel, add: (types.void(a, b, out, row, panel, types.boolean), emit))
 
 
-@njit(**FAST)
+_wide_tile, _narrow_tile = _tiling(_PANELS), _tiling(1)
+
+
+@njit(_nrt=False, error_model="numpy")
 def multiply(a: np.ndarray, b: np.ndarray, out: np.ndarray, add: bool) -> None:
     """`out = a @ b`, or with `add`, `out += a @ b`, for `b` in panels. Shapes are not checked."""
-    for panel in range(len(b)):
+    for panel in range(0, len(b), _PANELS):
         for row in range(0, len(a), _ROWS):
-            _tile(a, b, out, row, panel, add)  # type: ignore[call-arg]
+            if panel + _PANELS <= len(b):
+                _wide_tile(a, b, out, row, panel, add)
+            else:
+                _narrow_tile(a, b, out, row, panel, add)

@@ -196,8 +196,8 @@ class DistanceTrial(Trial):
     def step_seconds(self) -> float:
         if not self.recurrent:
             return 3e-4 + 7e-9 * self.budget
-        cell = 1e-6 * (8 + 0.45 * self.width + 0.009 * self.width**2)
-        return 3e-4 + cell * self.dim * self.layers + 5e-9 * self.head_weights + 5e-5 * self.head_layers
+        cell = 1e-6 * (3 + 0.2 * self.width + 0.0105 * self.width**2)
+        return 3e-4 + (2e-4 + cell * self.dim) * self.layers + 5e-9 * self.head_weights + 5e-5 * self.head_layers
 
     def cost(self) -> float:
         steps = float(self.max_steps)

@@ -15,7 +15,9 @@ WIDTHS = Study(
     grid(BASE, dim=[15, 50, 75], width=[16, 32, 64, 128, 192]) + grid(BASE, dim=[15, 50], width=[256]),
     paper_cells=grid(BASE, dim=[15, 50, 75], width=range(16, 257, 16)),
 )
-TIMING = Study("exp5_timing", grid(BASE.but(stop="never", max_steps=20), dim=[25, 50, 100], width=[64, 128, 256]))
+TIMING = Study(
+    "exp5_timing", grid(BASE.but(stop="never", max_steps=20), dim=[25, 50, 100], width=[64, 128, 256]), version=2
+)
 
 
 def by_width(records: Records, value: str = "steps") -> pd.DataFrame:

@@ -21,7 +21,7 @@ from tqdm import tqdm
 from lib.gas import kernel
 from lib.gas.graph import list_edges, make_graph
 from lib.gas.search import fill_distances, fill_nearest, make_panels, make_search
-from lib.gas.simd import padded
+from lib.simd import padded
 
 HISTORY_LENGTH = 1000
 PROGRESS_STYLE: dict[str, Any] = {"unit": " rows", "unit_scale": True, "delay": 2, "leave": False}

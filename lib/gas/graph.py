@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lib.gas.jit import entry_point, inlined
-from lib.gas.simd import padded
+from lib.jit import entry_point, inlined
+from lib.simd import padded
 
 END = 2**32 - 1  # unsigned indices spare numba a test for negative ones at every look-up
 

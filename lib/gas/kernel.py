@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from lib.gas.graph import END, Graph, connect, disconnect, remove_node
-from lib.gas.jit import SOURCE_HASH, entry_point, inlined
 from lib.gas.search import Search, move, nearest_two, placed, pull, reset, squared_distance
+from lib.jit import SOURCE_HASH, entry_point, inlined
 
 PLATEAU_GAIN = 0.01  # a smaller fall of the running error is no progress
 RUNNING, NODE_CAP, TARGET_ERROR, PLATEAU = range(4)

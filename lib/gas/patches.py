@@ -9,10 +9,11 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 from numpy.lib.stride_tricks import sliding_window_view
 
-from lib.products import FAST, multiply, packed, whole_panels
+from lib.jit import SOURCE_HASH, njit
+from lib.products import multiply, packed
+from lib.simd import whole_vectors
 
 PATCH = 6
 COMPONENTS = 48  # of a colour patch's 108; the others are mostly noise, and would double the arithmetic
@@ -22,7 +23,8 @@ STRICTNESS = np.float32(0.7)  # a node responds when it is this many standard de
 REACH = 1.25  # a cell's weights fall to zero this many cells from its centre, so a small shift changes it little
 _LEVELS = 64  # steps of a stored byte to one unit of output; outputs stay under 4
 _CHUNK = 32  # images
-_compiled = njit(cache=True, **FAST | {"fastmath": True})  # sums are vectorised only if they may be reordered
+# Sums are vectorised only if they may be reordered.
+_compiled = njit(_nrt=False, nogil=True, cache=True, error_model="numpy", fastmath=True)
 
 
 @_compiled
@@ -71,6 +73,7 @@ def _add_nearness(
     pooling: np.ndarray,
     scratch: tuple[np.ndarray, ...],
     cells: np.ndarray,
+    _: int = SOURCE_HASH,
 ) -> None:
     """A row of patches at a time, from pixels (N, H, W C) to sums in `cells`, so that all stays in the cache."""
     patches, whitened, products, band = scratch
@@ -138,10 +141,10 @@ class PatchLayer:
         (count, components), side = self.nodes.shape, pixels.shape[1]
         if pixels.shape[2] != side or PATCH**2 * pixels.shape[3] != len(self.whitener):
             raise ValueError(f"images of shape {pixels.shape[1:]} do not suit this layer")
-        places, nodes = side - PATCH + 1, np.zeros((whole_panels(components), count), np.float32)
+        places, nodes = side - PATCH + 1, np.zeros((whole_vectors(components), count), np.float32)
         nodes[:components] = self.nodes.T
         constants = packed(self.whitener), packed(-2 * nodes), np.square(nodes).sum(axis=0), soft_cells(places, grid)
-        shapes = (places, len(self.whitener)), (places, len(nodes)), (places, whole_panels(count)), (grid, count)
+        shapes = (places, len(self.whitener)), (places, len(nodes)), (places, whole_vectors(count)), (grid, count)
         codes, colour = np.empty((len(pixels), grid, grid, count + pixels.shape[3]), np.uint8), soft_cells(side, grid)
 
         def fill(start: int) -> int:

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numba import uintp
 
-from lib.gas.jit import SOURCE_HASH, entry_point, inlined, with_reference_counts
-from lib.gas.simd import (
+from lib.jit import SOURCE_HASH, entry_point, inlined, with_reference_counts
+from lib.simd import (
     LANES,
     Vector,
     first_lane,

@@ -1,3 +1,5 @@
+from copy import deepcopy
+
 import pytest
 import torch
 from torch import nn
@@ -6,23 +8,30 @@ from lib.distance import lstm
 from lib.running import seeded
 
 
-@pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float64, 1e-11), (torch.float32, 2e-5)])
+@pytest.mark.parametrize("input_gradients", [True, False])
 @pytest.mark.parametrize(
-    ("steps", "batch", "width", "layers", "scale"), [(1, 1, 1, 1, 1), (9, 5, 13, 3, 1), (30, 64, 32, 2, 100)]
+    ("steps", "batch", "size", "width", "layers", "scale"),
+    [(1, 1, 2, 1, 1, 1), (9, 5, 2, 13, 3, 1), (30, 64, 2, 32, 2, 100), (7, 9, 17, 24, 2, 1), (5, 64, 16, 48, 2, 1)],
 )
-def test_states_and_gradients_are_pytorchs(dtype, tolerance, steps, batch, width, layers, scale):
+def test_states_and_gradients_are_pytorchs_in_float64(input_gradients, steps, batch, size, width, layers, scale):
     with seeded(0):
-        cell = nn.LSTM(2, width, layers).to(dtype)
-        inputs = (scale * torch.randn(steps, batch, 2, dtype=dtype)).requires_grad_()
-        weights = torch.randn(steps, batch, width, dtype=dtype)
+        cell = nn.LSTM(size, width, layers)
+        inputs = (scale * torch.randn(steps, batch, size)).requires_grad_(input_gradients)
+        weights = torch.randn(steps, batch, width)
+    exact = deepcopy(cell).double()
     results = [
-        [states, *torch.autograd.grad((weights * states).sum(), [inputs, *cell.parameters()])]
-        for states in (lstm.states(cell, inputs), cell(inputs)[0])
+        [states, *torch.autograd.grad((weights * states).sum(), [*network.parameters(), *[inputs] * input_gradients])]
+        for network, states in ((cell, lstm.states(cell, inputs)), (exact, exact(inputs.double())[0]))
     ]
     for ours, theirs in zip(*results, strict=True):
-        assert (ours - theirs).abs().max() <= tolerance * theirs.abs().max()
+        assert (ours - theirs).abs().max() <= 2e-5 * theirs.abs().max()
     with torch.no_grad():
         assert torch.equal(lstm.states(cell, inputs), results[0][0])
+
+
+def test_inputs_of_the_wrong_size_are_refused():
+    with pytest.raises(RuntimeError, match="input_size"):
+        lstm.states(nn.LSTM(20, 16), torch.zeros(3, 2, 2))
 
 
 def test_a_diverged_network_stays_diverged():

@@ -1,4 +1,4 @@
-"""How the gas is compiled."""
+"""How the gas and the LSTM are compiled."""
 
 import zlib
 from pathlib import Path
@@ -18,5 +18,5 @@ entry_point = njit(_nrt=False, nogil=True, cache=True, error_model="numpy")
 with_reference_counts = njit(_nrt=True)
 
 # numba's cache overlooks edits to the other files that an entry point calls, but it does key on default arguments.
-_CALLED = ("jit", "simd", "graph", "search")
-SOURCE_HASH = zlib.crc32(b"".join(Path(__file__).with_stem(name).read_bytes() for name in _CALLED))
+_CALLED = ("jit.py", "simd.py", "products.py", "gas/graph.py", "gas/search.py")
+SOURCE_HASH = zlib.crc32(b"".join((Path(__file__).parent / name).read_bytes() for name in _CALLED))

@@ -1,9 +1,10 @@
-"""Vectors of sixteen float64 numbers for numba, which LLVM maps onto the SIMD registers of any CPU.
+"""Vectors of sixteen floats for numba, which LLVM maps onto the SIMD registers of any CPU.
 
-numba's own vectoriser cannot track a runner-up, and it sums in an order that depends on the CPU. These are
-faster, and add in one fixed order. The gas can be understood without reading this file.
+numba's own vectoriser cannot track a runner-up, is slow on short rows, and sums in an order that depends on the CPU.
+The gas and the LSTM can be understood without reading this file.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -14,7 +15,7 @@ from numba import types
 from numba.core.cgutils import get_or_insert_function
 from numba.extending import models, overload, register_model
 
-from lib.gas.jit import inlined, intrinsic
+from lib.jit import inlined, intrinsic
 
 LANES = 16
 Vector = Any  # for annotations: a vector exists only inside compiled code
@@ -22,11 +23,20 @@ _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 _BITS = ir.IntType(LANES)
 
 
+def whole_vectors(width: int) -> int:
+    return width + -width % LANES
+
+
+def aligned(*shape: int, dtype: Any = np.float32, allocate: Any = np.zeros) -> np.ndarray:
+    """An array that starts on a cache line, as a load across two lines takes twice as long."""
+    size = math.prod(shape)
+    memory = allocate(size + LANES, dtype)
+    return memory[-memory.ctypes.data % 64 // memory.itemsize :][:size].reshape(shape)
+
+
 def padded_zeros(rows: int, width: int) -> np.ndarray:
-    """Zeros whose rows are whole vectors and start on a cache line, as a load across two lines takes twice as long."""
-    width += -width % LANES
-    memory = np.zeros(rows * width + 8)
-    return memory[-memory.ctypes.data % 64 // 8 :][: rows * width].reshape(rows, width)
+    """Aligned float64 zeros whose rows are whole vectors."""
+    return aligned(rows, whole_vectors(width), dtype=np.float64)
 
 
 def padded(array: np.ndarray, rows: int) -> np.ndarray:
@@ -37,21 +47,24 @@ def padded(array: np.ndarray, rows: int) -> np.ndarray:
 
 
 class VectorType(types.Type):
-    pass
+    def __init__(self, element: Any) -> None:
+        super().__init__(f"vector of {element}")
+        self.element = element
+        self.llvm = ir.VectorType(ir.FloatType() if element == types.float32 else ir.DoubleType(), LANES)
 
 
-vector = VectorType("vector")
-register_model(VectorType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+vector = VectorType(types.float64)
+register_model(VectorType)(lambda manager, kind: models.PrimitiveModel(manager, kind, kind.llvm))
 
 
 def _lanes(values: Any) -> ir.Constant:
     return ir.Constant(ir.VectorType(ir.IntType(32), LANES), list(values))
 
 
-def _broadcast(builder: Any, value: Any) -> Any:
-    if value.type == _VECTOR:
+def broadcast(builder: Any, value: Any) -> Any:
+    if isinstance(value.type, ir.VectorType):
         return value
-    value = builder.insert_element(_VECTOR(None), value, ir.IntType(32)(0))
+    value = builder.insert_element(ir.VectorType(value.type, LANES)(None), value, ir.IntType(32)(0))
     return builder.shuffle_vector(value, value, _lanes([0] * LANES))
 
 
@@ -60,14 +73,21 @@ def _flags(builder: Any, mask: Any) -> Any:
 
 
 def _call(builder: Any, name: str, *values: Any) -> Any:
-    kind = ir.FunctionType(_VECTOR, [value.type for value in values])
+    """An LLVM intrinsic whose result is like its last argument. `{}` in the name stands for that type."""
+    kind = ir.FunctionType(values[-1].type, [value.type for value in values])
+    name = name.format(f"v{LANES}{kind.return_type.element.intrinsic_name}")
     return builder.call(get_or_insert_function(builder.module, kind, name), values)
 
 
 def _operation(result: Any, emit: Callable[..., Any], *kinds: Any) -> tuple[Any, Any]:
-    """What numba needs for an operation on vectors, where a number stands for a vector full of it."""
-    signature = result(*(vector if kind == vector else types.float64 for kind in kinds))
-    return signature, lambda _, builder, __, values: emit(builder, *(_broadcast(builder, v) for v in values))
+    """What numba needs for an operation on vectors, where a number stands for a vector full of it.
+
+    The vectors among `kinds` set the precision, which is float64 if there are none.
+    """
+    own = next((kind for kind in kinds if isinstance(kind, VectorType)), vector)
+    arguments = (own if isinstance(kind, VectorType) else own.element for kind in kinds)
+    signature = (own if result == vector else result)(*arguments)
+    return signature, lambda _, builder, __, values: emit(builder, *(broadcast(builder, v) for v in values))
 
 
 def _pointer(context: Any, builder: Any, kind: Any, array: Any, start: Any) -> Any:
@@ -77,15 +97,20 @@ def _pointer(context: Any, builder: Any, kind: Any, array: Any, start: Any) -> A
     )
 
 
-@intrinsic
-def load(_: Any, array: Any, start: Any) -> Any:
-    """`array.flat[start : start + LANES]` of a contiguous float array. Bounds are not checked."""
+def _loading(result: VectorType) -> Any:
+    def load(_: Any, array: Any, start: Any) -> Any:
+        """`array.flat[start : start + LANES]` of a contiguous float array. Bounds are not checked."""
 
-    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        kind = ir.VectorType(context.get_data_type(array.dtype), LANES)
-        return builder.fpext(builder.load(_pointer(context, builder, array, *values), align=4, typ=kind), _VECTOR)
+        def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+            stored = builder.load(_pointer(context, builder, array, *values), align=4, typ=VectorType(array.dtype).llvm)
+            return builder.fpext(stored, result.llvm)
 
-    return vector(array, types.intp), emit
+        return result(array, types.intp), emit
+
+    return intrinsic(load)
+
+
+load, load32 = _loading(vector), _loading(VectorType(types.float32))
 
 
 @intrinsic
@@ -93,7 +118,7 @@ def _load_some(_: Any, array: Any, start: Any, mask: Any) -> Any:
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
         pointer = _pointer(context, builder, array, *values[:2])
         arguments = pointer, ir.IntType(32)(8), _flags(builder, values[2]), _VECTOR(None)
-        return _call(builder, f"llvm.masked.load.v{LANES}f64.p0", *arguments)
+        return _call(builder, "llvm.masked.load.{}.p0", *arguments)
 
     return vector(array, types.intp, types.int64), emit
 
@@ -111,7 +136,7 @@ def store(_: Any, array: Any, start: Any, value: Any) -> Any:
         rounded = builder.fptrunc(values[2], ir.VectorType(context.get_data_type(array.dtype), LANES))
         builder.store(rounded, _pointer(context, builder, array, *values[:2]), align=4)
 
-    return types.void(array, types.intp, vector), emit
+    return types.void(array, types.intp, value), emit
 
 
 @intrinsic
@@ -137,12 +162,12 @@ def first_lane(_: Any, mask: Any) -> Any:
 
 @intrinsic
 def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
-    return _operation(vector, lambda builder, *values: _call(builder, f"llvm.fmuladd.v{LANES}f64", *values), a, b, c)
+    return _operation(vector, lambda builder, *values: _call(builder, "llvm.fmuladd.{}", *values), a, b, c)
 
 
 @intrinsic
 def square_root(_: Any, v: Any) -> Any:
-    return _operation(vector, lambda builder, v: _call(builder, f"llvm.sqrt.v{LANES}f64", v), v)
+    return _operation(vector, lambda builder, v: _call(builder, "llvm.sqrt.{}", v), v)
 
 
 @intrinsic
@@ -150,9 +175,10 @@ def where(_: Any, mask: Any, a: Any, b: Any) -> Any:
     """Lanes of `a` where `mask`, the integer that a comparison gives, has a bit set; elsewhere lanes of `b`."""
 
     def emit(_: Any, builder: Any, __: Any, values: Any) -> Any:
-        return builder.select(_flags(builder, values[0]), *(_broadcast(builder, value) for value in values[1:]))
+        return builder.select(_flags(builder, values[0]), *(broadcast(builder, value) for value in values[1:]))
 
-    return vector(types.int64, *_operation(vector, emit, a, b)[0].args), emit
+    signature, _ = _operation(vector, emit, a, b)
+    return signature.return_type(types.int64, *signature.args), emit
 
 
 def _reduction(combine: Callable[..., Any]) -> Any:
@@ -166,7 +192,7 @@ def _reduction(combine: Callable[..., Any]) -> Any:
 
 def _define(symbol: Callable[..., Any], result: Any, emit: Callable[..., Any]) -> None:
     operation = intrinsic(lambda _, a, b: _operation(result, emit, a, b))
-    overload(symbol)(lambda a, b: (lambda a, b: operation(a, b)) if vector in (a, b) else None)
+    overload(symbol)(lambda a, b: (lambda a, b: operation(a, b)) if VectorType in (type(a), type(b)) else None)
 
 
 def _comparison(sign: str) -> Callable[..., Any]:
@@ -178,5 +204,6 @@ lane_min = _reduction(lambda builder, a, b: builder.select(builder.fcmp_ordered(
 _define(operator.add, vector, ir.IRBuilder.fadd)
 _define(operator.sub, vector, ir.IRBuilder.fsub)
 _define(operator.mul, vector, ir.IRBuilder.fmul)
+_define(operator.truediv, vector, ir.IRBuilder.fdiv)
 _define(operator.lt, types.int64, _comparison("<"))
 _define(operator.eq, types.int64, _comparison("=="))
