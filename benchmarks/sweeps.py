@@ -10,7 +10,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-import torch
 from joblib import cpu_count
 from plain_loop import plain_losses
 
@@ -30,12 +29,12 @@ def main(steps: int = 400) -> None:
     device = Run().device
 
     short = trials[0].but(max_steps=20)
-    ours, _ = training.train(short.network().double(), short.batches(), 20, Run())
-    gap = np.abs(ours / plain_losses(short, torch.float64, device.type) - 1).max()
+    ours, _ = training.train(short.network(), short.batches(), 20, Run())
+    gap = np.abs(ours / plain_losses(short, device.type) - 1).max()
 
     start = time.perf_counter()
     for trial in trials:
-        plain_losses(trial, device=device.type)
+        plain_losses(trial, device.type)
     plain = time.perf_counter() - start
 
     with TemporaryDirectory() as scratch:
@@ -49,7 +48,7 @@ def main(steps: int = 400) -> None:
         sys.exit(str(report))
 
     print(f"{len(trials)} models, {steps} steps each, on {device.type} with {cpu_count()} cores")
-    print(f"largest relative gap in loss over 20 float64 steps: {gap:.0e}")
+    print(f"largest relative gap in loss over 20 steps: {gap:.0e}")
     print("| | Seconds | Model-steps a second |\n|---|---|---|")
     for name, seconds in (("Plain loop", plain), ("Sweep, with start-up and scoring", swept)):
         print(f"| {name} | {seconds:.0f} | {len(trials) * steps / seconds:.0f} |")

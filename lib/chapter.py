@@ -58,7 +58,9 @@ class Chapter:
         """What a figure stands on: the runs, their share of the grid, the hardware and the command."""
         rows = [row for study in studies for row in self.records.rows(study).values()]
         missing = sum(len(self.records.missing(study)) for study in studies)
-        text = f"{len(rows)} recorded runs" + (f", with {missing} of the planned runs still missing" if missing else "")
+        text = f"{len(rows)} recorded run{'s' * (len(rows) != 1)}"
+        if missing:
+            text += f", with {missing} of the planned runs still missing"
         if grid := {cell for study in studies for cell in study.paper_cells}:
             cells = {trial.but(seed=0) for study in studies for trial in self.records.rows(study)}
             text += f"; {len(cells & grid)} of the {len(grid)} cells in the paper's grid"

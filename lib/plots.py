@@ -226,7 +226,7 @@ def steps_and_success(
             logged(top, log[log[panel] == level] if level else log, x, hue=hue)
         live(top, run, part, x)
         success(bottom, part, x, hue)
-        bottom.set_ylabel("share that finish")
+        bottom.set(ylabel="share that finish", xticks=rows[x].unique())
     for ax in axes.flat:
         ax.label_outer()
     return fig

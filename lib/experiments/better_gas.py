@@ -67,12 +67,13 @@ class ClassifierTrial(Trial):
 
     def _with_trained_filters(self, train: datasets.Images, test: datasets.Images, run: Run) -> Outcome:
         """An ordinary convolution of the same size in the gas's place, under the same head and optimiser."""
+        # The estimator's test for mirroring needs its own features, so this takes the answers that the test gives.
         recipe, mirror = self.model().recipe(), self.dataset == "cifar10"
         seen, unseen, filters = squares(train.pixels, 32), squares(test.pixels, 32), recipe.nodes or 0
         with seeded(self.seed):
             first = [nn.Conv2d(seen.shape[3], filters, patches.PATCH), nn.ReLU(inplace=True), nn.AvgPool2d(3)]
             standardise = heads.Standardise(seen.shape[3])
-            above = heads.convolutions(filters, recipe.widths, 10)
+            above = heads.convolutions(filters, recipe.widths, int(train.labels.max()) + 1)
         standardise.measure(seen[:500])
         network = heads.Head(standardise, *first, nn.BatchNorm2d(filters), *above)
         network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]

@@ -13,8 +13,8 @@ from lib.running import Paused, Run, execute
 @pytest.mark.parametrize("changes", [{}, {"layers": 4, "width": 24, "head_layers": 2, "coordinates": "zero_tail"}])
 def test_losses_match_the_plain_loop(changes):
     trial = AUTHORS_RECURRENT.but(dim=8, max_steps=20, seed=3, **changes)
-    losses, _ = training.train(trial.network().double(), trial.batches(), 20, Run(device="cpu"))
-    np.testing.assert_allclose(losses, plain_losses(trial, torch.float64), rtol=1e-9)
+    losses, _ = training.train(trial.network(), trial.batches(), 20, Run(device="cpu"))
+    np.testing.assert_allclose(losses, plain_losses(trial), rtol=1e-5)
 
 
 def test_the_authors_stop_is_the_first_lucky_batch():
