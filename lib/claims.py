@@ -1,7 +1,7 @@
 """A paper's statement, with the criterion that turns records into a verdict."""
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -87,3 +87,10 @@ def combined(*parts: Verdict) -> Verdict:
 def best(*against_rivals: Verdict) -> Verdict:
     """For "X is best": one rival that beats X refutes it."""
     return Verdict.NOT_REPRODUCED if Verdict.NOT_REPRODUCED in against_rivals else combined(*against_rivals)
+
+
+def beats_all(rivals: Mapping[str, Interval], measure: str) -> Finding:
+    """`rivals` holds each one's `measure` over X's. Names the one with the lowest upper end: it refutes if any does."""
+    name = min(rivals, key=lambda name: (rivals[name].high, rivals[name].value))
+    ours = f"the strongest rival, {name}, has {rivals[name]:.2f} times the {measure}"
+    return best(*(above(rival, 1) for rival in rivals.values())), ours

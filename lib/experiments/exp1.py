@@ -3,7 +3,7 @@
 import pandas as pd
 
 from lib import stats
-from lib.claims import Finding, above, below, best, claim, combined
+from lib.claims import Finding, above, beats_all, below, claim, combined
 from lib.distance.networks import tapered_widths
 from lib.distance.trial import AUTHORS_FEED_FORWARD
 from lib.records import Records
@@ -24,20 +24,16 @@ def two_layers_are_best(records: Records) -> Finding:
     """Each other depth from 1 to 6 has a higher held-out error than 2, at the same Q. One that is lower refutes it."""
     errors = stats.matched(records[SHAPES], "heldout_mse", "layers", ["ratio"])
     errors[1] = errors[1].groupby("seed").transform("mean")  # one layer has no taper, so its run stands for every Q
-    rivals = {depth: stats.ratio(errors, [depth], [2]) for depth in (3, 4, 5, 6)}
-    rivals[1] = stats.mean(stats.ratios(errors, [1], [2]).groupby("seed").median())
-    closest = min(rivals, key=lambda depth: rivals[depth].value)
-    ours = f"the best rival, depth {closest}, has {rivals[closest]:.2f} times the error"
-    return best(*(above(rival, 1) for rival in rivals.values())), ours
+    rivals = {f"depth {depth}": stats.ratio(errors, [depth], [2]) for depth in (3, 4, 5, 6)}
+    rivals["depth 1"] = stats.mean(stats.ratios(errors, [1], [2]).groupby("seed").median())
+    return beats_all(rivals, "error")
 
 
 @claim("A11", "The best Q is 0.75", "Fig. 5", [SHAPES])
 def best_ratio(records: Records) -> Finding:
     """Each other Q has a higher held-out error than 0.75, at the same depth. One that is lower refutes it."""
-    rivals = {ratio: stats.ratio(_by_ratio(records), [ratio], [0.75]) for ratio in RATIOS if ratio != 0.75}
-    closest = min(rivals, key=lambda ratio: rivals[ratio].value)
-    ours = f"the best rival, {closest}, has {rivals[closest]:.2f} times the error"
-    return best(*(above(rival, 1) for rival in rivals.values())), ours
+    rivals = {f"Q = {ratio}": stats.ratio(_by_ratio(records), [ratio], [0.75]) for ratio in RATIOS if ratio != 0.75}
+    return beats_all(rivals, "error")
 
 
 @claim("A12", "Gentle taper consistently beats steep taper", "no figure", [SHAPES])

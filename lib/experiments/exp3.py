@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import pandas as pd
 
 from lib import stats
-from lib.claims import Finding, Verdict, above, below, best, claim, combined, holds
+from lib.claims import Finding, Verdict, above, beats_all, below, claim, combined, holds
 from lib.distance.trial import AUTHORS_RECURRENT, DistanceTrial
 from lib.records import Records
 from lib.trials import Study, grid
@@ -69,10 +69,8 @@ def shallow_is_better(records: Records) -> Finding:
 def two_layers_are_best(records: Records) -> Finding:
     """Each other depth from 1 to 7 takes more steps than 2. One that takes fewer refutes it."""
     steps = by(records[SHALLOW], "layers")
-    rivals = {depth: stats.ratio(steps, [depth], [2]) for depth in (1, 3, 4, 5, 6, 7)}
-    closest = min(rivals, key=lambda depth: rivals[depth].value)
-    ours = f"the best rival, depth {closest}, takes {rivals[closest]:.2f} times the steps"
-    return best(*(above(rival, 1) for rival in rivals.values())), ours
+    rivals = {f"depth {depth}": stats.ratio(steps, [depth], [2]) for depth in (1, 3, 4, 5, 6, 7)}
+    return beats_all(rivals, "steps")
 
 
 @claim("A22", "Five layers are unusually fast at width 32, but not at 64", "Fig. 10", [SHALLOW])
