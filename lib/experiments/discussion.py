@@ -32,12 +32,12 @@ def conclusions_are_robust(records: Records) -> Finding:
     """The five verdicts of Experiments 4 and 6 stay as they are at a tolerance of 0.1, and at a cap of 5,000 steps."""
     claims = [exp4.ten_layers_are_enough, exp4.width_delays_failure, exp4.few_layers_suffice]
     claims += [exp6.head_width_matters, exp6.best_head_width]
-    changed = {
-        change: [one.id for one in claims if one.test(Relaxed(records, change))[0] != one.test(records)[0]]
-        for change in ("tolerance", "cap")
-    }
-    ours = "; ".join(f"the {change} changes {', '.join(ids) or 'none'}" for change, ids in changed.items())
-    return combined(*(holds(not ids) for ids in changed.values())), ours
+    changed = {}
+    for change in ("tolerance", "cap"):
+        verdicts = [(one, one.test(Relaxed(records, change))[0]) for one in claims]
+        changed[change] = [f"{one.id} to {new}" for one, new in verdicts if new != one.test(records)[0]]
+    ours = "; ".join(f"the {change} changes {', '.join(moves) or 'none'}" for change, moves in changed.items())
+    return combined(*(holds(not moves) for moves in changed.values())), ours
 
 
 @claim(
