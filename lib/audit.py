@@ -26,7 +26,7 @@ def slowness() -> float:
     """
     tune_process()
     trial = AUTHORS_RECURRENT.but(dim=50, stop="never", max_steps=40)
-    probe(trial)  # compiles the kernel, which is no part of the speed
+    trial.warm_up()
     row, _ = execute(trial, Run())
     return row["seconds"] / trial.but(max_steps=51).cost()  # scoring costs about 11 steps
 

@@ -62,6 +62,7 @@ def _work(trial: Trial, finished: Path, deadline: float, save_every: float) -> t
         return None
     if time.time() >= deadline:
         raise Paused
+    trial.warm_up()
     return execute(trial, Run(finished.with_suffix(".pt"), deadline=deadline, save_every=save_every))
 
 

@@ -60,6 +60,9 @@ class Trial:
     def prepare(self) -> None:
         """Fetch whatever `train` reads, once, before the workers start."""
 
+    def warm_up(self) -> None:
+        """Load compiled code in a worker, before the trial's clock starts."""
+
 
 AnyTrial = TypeVar("AnyTrial", bound=Trial)
 

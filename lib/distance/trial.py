@@ -105,6 +105,11 @@ class DistanceTrial(Trial):
             return network
         return networks.Scaled(network, self.scaling, multiply_back=self.metric not in ("cosine", "hamming"))
 
+    def warm_up(self) -> None:
+        if self.architecture == "lstm":
+            tiny = DistanceTrial(architecture="lstm", dim=1, width=1, head_layers=1)
+            training.train(tiny.network(), tiny.batches(), 1, Run())
+
     def examples(self, stream: Stream, count: int = HELD_OUT, index: int = 0) -> Examples:
         generator = np.random.default_rng([self.seed, index, stream])
         pairs = sample(generator, count, self.dim, "binary" if self.metric == "hamming" else self.coordinates)

@@ -16,7 +16,7 @@ WIDTHS = Study(
     paper_cells=grid(BASE, dim=[15, 50, 75], width=range(16, 257, 16)),
 )
 TIMING = Study(
-    "exp5_timing", grid(BASE.but(stop="never", max_steps=20), dim=[25, 50, 100], width=[64, 128, 256]), version=2
+    "exp5_timing", grid(BASE.but(stop="never", max_steps=20), dim=[25, 50, 100], width=[64, 128, 256]), version=3
 )
 
 
