@@ -8,15 +8,15 @@ from torch import nn
 from lib.distance.trial import DistanceTrial
 
 
-def plain_losses(trial: DistanceTrial, device: str = "cpu") -> list[float]:
+def plain_losses(trial: DistanceTrial, dtype: torch.dtype = torch.float32, device: str = "cpu") -> list[float]:
     torch.manual_seed(trial.seed)
-    lstm = nn.LSTM(2, trial.width, trial.layers, batch_first=True).to(device)
+    lstm = nn.LSTM(2, trial.width, trial.layers, batch_first=True).to(device, dtype)
     sizes = [trial.width, *[trial.head_width] * (trial.head_layers - 1), 1]
-    head = nn.Sequential(*(nn.Linear(inputs, outputs) for inputs, outputs in pairwise(sizes))).to(device)
+    head = nn.Sequential(*(nn.Linear(inputs, outputs) for inputs, outputs in pairwise(sizes))).to(device, dtype)
     optimizer = torch.optim.Adam([*lstm.parameters(), *head.parameters()], lr=0.001)
     batches, losses = trial.batches(), []
     for step in range(trial.max_steps):
-        pairs, distances = (torch.tensor(values, dtype=torch.float32, device=device) for values in batches(step))
+        pairs, distances = (torch.tensor(values, dtype=dtype, device=device) for values in batches(step))
         states, _ = lstm(pairs.transpose(1, 2))
         loss = nn.functional.l1_loss(head(states[:, -1]).squeeze(1), distances)
         optimizer.zero_grad()

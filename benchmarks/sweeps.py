@@ -30,11 +30,11 @@ def main(steps: int = 400) -> None:
 
     short = trials[0].but(max_steps=20)
     ours, _ = training.train(short.network(), short.batches(), 20, Run())
-    gap = np.abs(ours / plain_losses(short, device.type) - 1).max()
+    gap = np.abs(ours / plain_losses(short, device=device.type) - 1).max()
 
     start = time.perf_counter()
     for trial in trials:
-        plain_losses(trial, device.type)
+        plain_losses(trial, device=device.type)
     plain = time.perf_counter() - start
 
     with TemporaryDirectory() as scratch:

@@ -11,10 +11,11 @@ from lib.running import Paused, Run, execute
 
 
 @pytest.mark.parametrize("changes", [{}, {"layers": 4, "width": 24, "head_layers": 2, "coordinates": "zero_tail"}])
-def test_losses_match_the_plain_loop(changes):
+@pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float64, 1e-9), (torch.float32, 1e-5)])
+def test_losses_match_the_plain_loop(dtype, tolerance, changes):
     trial = AUTHORS_RECURRENT.but(dim=8, max_steps=20, seed=3, **changes)
-    losses, _ = training.train(trial.network(), trial.batches(), 20, Run(device="cpu"))
-    np.testing.assert_allclose(losses, plain_losses(trial), rtol=1e-5)
+    losses, _ = training.train(trial.network().to(dtype), trial.batches(), 20, Run(device="cpu"))
+    np.testing.assert_allclose(losses, plain_losses(trial, dtype), rtol=tolerance)
 
 
 def test_the_authors_stop_is_the_first_lucky_batch():
