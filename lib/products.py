@@ -7,12 +7,12 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-from llvmlite import binding, ir
+from llvmlite import binding
 from numba import types
 from numba.core import cgutils
 
 from lib.jit import intrinsic, njit
-from lib.simd import LANES, aligned, broadcast, whole_vectors
+from lib.simd import LANES, VectorType, aligned, broadcast, whole_vectors
 
 # A tile's sums must fit in the registers, and be many enough that the CPU multiplies more often than it loads.
 _ROWS, _PANELS = (8, 2) if binding.get_host_cpu_features().get("avx512f") else (4, 1)
@@ -37,7 +37,7 @@ def _tiling(count: int) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         arrays = [context.make_array(signature.args[i])(context, builder, values[i]) for i in range(3)]
-        index, vector = values[3].type, ir.VectorType(context.get_data_type(signature.args[0].dtype), LANES)
+        index, vector = values[3].type, VectorType(signature.args[0].dtype).llvm
 
         def at(which: int, *place: Any) -> Any:
             return cgutils.get_item_pointer(context, builder, signature.args[which], arrays[which], place)

@@ -92,9 +92,7 @@ def _operation(result: Any, emit: Callable[..., Any], *kinds: Any) -> tuple[Any,
 
 def _pointer(context: Any, builder: Any, kind: Any, array: Any, start: Any) -> Any:
     data = context.make_array(kind)(context, builder, array).data
-    return builder.bitcast(
-        builder.gep(data, [start]), ir.VectorType(context.get_data_type(kind.dtype), LANES).as_pointer()
-    )
+    return builder.bitcast(builder.gep(data, [start]), VectorType(kind.dtype).llvm.as_pointer())
 
 
 def _loading(result: VectorType) -> Any:
@@ -133,7 +131,7 @@ def load_row(row: np.ndarray, start: int) -> Vector:
 @intrinsic
 def store(_: Any, array: Any, start: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
-        rounded = builder.fptrunc(values[2], ir.VectorType(context.get_data_type(array.dtype), LANES))
+        rounded = builder.fptrunc(values[2], VectorType(array.dtype).llvm)
         builder.store(rounded, _pointer(context, builder, array, *values[:2]), align=4)
 
     return types.void(array, types.intp, value), emit

@@ -10,6 +10,8 @@ from functools import cache, cached_property
 from itertools import product
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self, TypeVar, get_type_hints
 
+import torch
+
 from lib.settings import Between, checked
 
 if TYPE_CHECKING:
@@ -61,7 +63,8 @@ class Trial:
         """Fetch whatever `train` reads, once, before the workers start."""
 
     def warm_up(self) -> None:
-        """Load compiled code in a worker, before the trial's clock starts."""
+        """Pay for imports and compiled code in a worker, before the trial's clock starts."""
+        torch.optim.SGD([torch.zeros(1)])  # the first optimiser imports for a second
 
 
 AnyTrial = TypeVar("AnyTrial", bound=Trial)

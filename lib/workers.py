@@ -28,7 +28,6 @@ def tune_process() -> None:
     torch.set_num_threads(1)
     torch.backends.cudnn.deterministic = True
     torch.backends.cudnn.allow_tf32 = False
-    torch.optim.SGD([torch.zeros(1)])  # the first optimiser imports for a second, which no trial should be billed
     if platform.libc_ver()[0] == "glibc":
         # An LSTM step frees megabytes that the next one wants back; faulting them in anew doubles its time.
         libc = ctypes.CDLL(None)

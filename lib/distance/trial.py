@@ -106,9 +106,9 @@ class DistanceTrial(Trial):
         return networks.Scaled(network, self.scaling, multiply_back=self.metric not in ("cosine", "hamming"))
 
     def warm_up(self) -> None:
+        super().warm_up()
         if self.architecture == "lstm":
-            tiny = DistanceTrial(architecture="lstm", dim=1, width=1, head_layers=1)
-            training.train(tiny.network(), tiny.batches(), 1, Run())
+            _load_lstm_kernel()
 
     def examples(self, stream: Stream, count: int = HELD_OUT, index: int = 0) -> Examples:
         generator = np.random.default_rng([self.seed, index, stream])
@@ -211,6 +211,12 @@ class DistanceTrial(Trial):
         elif self.stop != "never":
             steps = 300 * self.dim
         return self.step_seconds() * min(steps, self.max_steps)
+
+
+@cache
+def _load_lstm_kernel() -> None:
+    tiny = DistanceTrial(architecture="lstm", dim=1, width=1, head_layers=1)
+    training.train(tiny.network(), tiny.batches(), 1, Run())
 
 
 @cache

@@ -40,6 +40,11 @@ def relative_steps(rows: pd.DataFrame) -> pd.Series:
     return rows["steps"] / rows.groupby(["dim", "width", "seed"])["steps"].transform("min")
 
 
+def stalled(rows: pd.DataFrame) -> pd.Series:
+    """Whether each run ended with a training loss within a tenth of the constant predictor's."""
+    return rows["train_loss"] > 0.9 * rows["constant_mae"]
+
+
 @claim("A18", "Shorter vectors are learned faster, and fail less often", "Fig. 9", [DEEP])
 def short_vectors_are_easier(records: Records) -> Finding:
     """In matched runs, d = 75 takes more steps than d = 15, and d = 15 reaches the stop more often."""
