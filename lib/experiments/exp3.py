@@ -95,8 +95,7 @@ def capped_runs_do_not_matter(records: Records) -> Finding:
     rows = records[SHALLOW].assign(relative=relative_steps)
     if rows["reached"].all():
         return Verdict.INCONCLUSIVE, "no run was capped"
-    kept, dropped = (
-        part.pivot_table("relative", "layers", "width").idxmin().tolist() for part in (rows, rows[rows["reached"]])
-    )
-    ours = f"best depths {kept} with {(~rows['reached']).sum()} capped runs, {dropped} without"
-    return combined(*(holds(one == other) for one, other in zip(kept, dropped, strict=True))), ours
+    kept, dropped = (part.pivot_table("relative", "layers", "width").idxmin() for part in (rows, rows[rows["reached"]]))
+    moves = ", ".join(f"{kept[width]} to {dropped[width]} at width {width}" for width in kept.index)
+    ours = f"without the {(~rows['reached']).sum()} capped runs, the best depth goes from {moves}"
+    return combined(*map(holds, kept == dropped)), ours
